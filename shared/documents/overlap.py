@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from shared.documents.words import (
     distinct_index_terms,
@@ -30,11 +31,18 @@ class Overlap:
             for term in terms(word)[:_MAX_WORDS]:
                 self._forms.setdefault(term, {term}).update(stems(word, spoken))
         self._beginnings = {term[:_MIN_PREFIX] for term in self._forms if len(term) >= _MIN_PREFIX}
-        self.held = [self.held_by(text) for text in texts]
-        self._weights = {
-            term: math.log(2 + len(texts) / (1 + sum(term in each for each in self.held)))
-            for term in self._forms
-        }
+        self._texts = texts
+        self._held: dict[int, set[str]] = {}
+
+    @cached_property
+    def held(self) -> list[set[str]]:
+        return list(map(self.held_at, range(len(self._texts))))
+
+    def held_at(self, place: int) -> set[str]:
+        """One of `held`, with the other texts left unread."""
+        if place not in self._held:
+            self._held[place] = self.held_by(self._texts[place])
+        return self._held[place]
 
     @property
     def wanted(self) -> Collection[str]:
@@ -55,6 +63,13 @@ class Overlap:
     def share(self, held: Iterable[str]) -> float:
         """From 0 to 1."""
         return math.fsum(self._weights[term] for term in held) / (sum(self._weights.values()) or 1)
+
+    @cached_property
+    def _weights(self) -> dict[str, float]:
+        return {
+            term: math.log(2 + len(self.held) / (1 + sum(term in each for each in self.held)))
+            for term in self._forms
+        }
 
 
 class LetterOverlap:

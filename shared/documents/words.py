@@ -50,6 +50,8 @@ _TELLING_ENGLISH = frozenset(word for word in _ENGLISH if len(word) > 1)
 _LANGUAGE_MARK = "·"
 _WORDS_HEARD = 200
 _MOST_LANGUAGES = 4
+# With this share of English stop words in a long text, other languages' need not be counted.
+_PROSE_WORDS, _PROSE_SHARE = 100, 0.2
 
 
 def words(text: str) -> list[str]:
@@ -129,11 +131,14 @@ def is_english(text: str) -> bool:
 
 def _is_english(found: list[str]) -> bool:
     english = sum(map(_TELLING_ENGLISH.__contains__, found))
+    if len(found) - sum(map(str.isascii, found)) > max(english, len(found) // 10):
+        return False
+    if len(found) >= _PROSE_WORDS and english >= _PROSE_SHARE * len(found):
+        return True
     others = list(filterfalse(str.isdigit, filterfalse(_ENGLISH.__contains__, found)))
-    accented = len(others) - sum(map(str.isascii, others))
     # One word proves nothing: "car" is a French stop word, and "pro" a Czech one.
-    is_foreign = languages.likeliest(others)[1] > max(english, 1, len(found) / 10)
-    return not is_foreign and accented <= max(english, len(found) // 10)
+    most = max(english, 1, len(found) / 10)
+    return len(others) <= most or languages.likeliest(others)[1] <= most
 
 
 def is_negated(text: str) -> bool:

@@ -10,6 +10,7 @@ from shared.errors import RagfnError
 from shared.retrieval.port import Retriever, Source
 from shared.turn.file_mentions import Mention
 from shared.turn.grounding import search_request
+from shared.turn.request import TurnRequest
 from shared.turn.turn import Turn
 
 logger = logging.getLogger(__name__)
@@ -52,11 +53,15 @@ class AskedFiles:
     """Of the index that they came from."""
 
 
+def may_have_files(request: TurnRequest) -> bool:
+    """Not if nobody could know the conversation's id, to attach a file to it."""
+    return bool(request.conversation_named or request.history.messages)
+
+
 async def attached(turn: Turn, retriever: Retriever) -> AskedFiles:
     """All of them, as far as they are this caller's."""
-    request = turn.request
-    if not (request.conversation_named or request.history.messages):
-        return AskedFiles([])  # Nobody could know this conversation's id, to attach a file to it.
+    if not may_have_files(turn.request):
+        return AskedFiles([])
     asked = replace(search_request(turn, "", _MAX_PASSAGES), lists_uploads=True)
     by_file: dict[tuple[str, str], list[Source]] = {}
     for source in await retriever.search(asked):
@@ -70,6 +75,8 @@ async def asked_files(
     turn: Turn, retriever: Callable[[], Awaitable[Retriever | None]]
 ) -> AskedFiles | None:
     """`None` if the wording does not point to a file. Call it once the turn has its class."""
+    if not may_have_files(turn.request):
+        return None
     mention, is_rework = Mention.in_(turn.request.ask), turn.turn_class == "follow_up"
     is_bare = not (mention.subject or turn.request.history.messages)  # "What does it say?"
     if turn.turn_class == "greeting" or not (mention.is_worth_a_look or is_bare):

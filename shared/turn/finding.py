@@ -14,7 +14,7 @@ from shared.retrieval.places import overlap_with
 from shared.retrieval.port import Retriever, SearchReport, Source
 from shared.settings.sections import ModelSettings
 from shared.turn.answerers import DOCUMENTS_PREAMBLE
-from shared.turn.attachments import AskedFiles, attached, never_cited
+from shared.turn.attachments import AskedFiles, attached, may_have_files, never_cited
 from shared.turn.budget import message_tokens, recent
 from shared.turn.early_search import EarlySearch
 from shared.turn.file_mentions import without_file_words
@@ -83,7 +83,8 @@ class Finder:
         is_any = await relevance.is_any(self.judge, by_meaning=report.by_meaning)
         if not is_any and is_quick:
             found = await self._second_try(turn, query, found)
-        asked = asked or await self._in_doubt(turn, query, found, relevance, is_any)
+        if not asked and may_have_files(turn.request):
+            asked = await self._in_doubt(turn, query, found, relevance, is_any)
         return await self._with_files(turn, found, asked) if asked and asked.files else found
 
     async def _search(self, turn: Turn, query: str) -> tuple[list[Source], SearchReport]:

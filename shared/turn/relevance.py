@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
+from shared.documents.overlap import Overlap
 from shared.documents.words import key_words, terms
 from shared.models.port import Judge
 from shared.retrieval.places import overlap_with
@@ -23,13 +25,7 @@ class Relevance:
     def __init__(self, query: str, sources: Sequence[Source]) -> None:
         self._query, self._sources = query, sources
         self._grades = [source.grade for source in sources if source.grade is not None]
-        self._ungraded = [source for source in sources if source.grade is None]
-        self._overlap = overlap_with(query, sources)
-        self._held = [
-            held
-            for source, held in zip(sources, self._overlap.held, strict=True)
-            if source.grade is None
-        ]
+        self._ungraded = [at for at, source in enumerate(sources) if source.grade is None]
 
     def of(self, query: str, sources: Sequence[Source]) -> "Relevance":
         """Usually nothing has changed, and then the sources need not be read again."""
@@ -40,30 +36,43 @@ class Relevance:
     def is_convincing(self) -> bool:
         """A source is graded as an answer, or holds most of the query's words."""
         return any(grade >= _CONVINCING_GRADE for grade in self._grades) or any(
-            self._share(held) > _HALF for held in self._held
+            self._share(self._overlap.held_at(at)) > _HALF for at in self._ungraded
         )
 
     async def is_any(self, judge: Judge | None, *, by_meaning: bool) -> bool:
         """`by_meaning`: the search could find a passage that has few of the query's words."""
-        found = set[str]().union(*self._overlap.held)
-        lacking = [word for word in key_words(self._query) if not found.intersection(terms(word))]
         # To a ranker, "the WFH policy" is much like any policy.
-        is_wary = not self._query.isupper() and any(map(_ABBREVIATION.fullmatch, lacking))
+        is_wary = not self._query.isupper() and self._lacks(_ABBREVIATION)
         if any(
             grade >= (_CONVINCING_GRADE if is_wary else _RELEVANT_GRADE) for grade in self._grades
         ):
             return True
         if not self._ungraded:
             return False
-        if not self._overlap.wanted or (self.is_convincing and not is_wary):
+        if not self._overlap.wanted or (judge and self.is_convincing and not is_wary):
             return True
-        judged = self._ungraded[:_MAX_JUDGED]
+        judged = [self._sources[at] for at in self._ungraded[:_MAX_JUDGED]]
         if judge and (logit := await judge.relevance(self._query, judged)) is not None:
             return logit >= (_CONVINCING_LOGIT if is_wary else _RELEVANT_LOGIT)
-        share = self._share(set[str]().union(*self._held))
+        if is_wary:
+            return False
+        held = map(self._overlap.held_at, self._ungraded)
         # A reference number has no synonym, so other words would not find it either.
-        is_one_enough = by_meaning or any(map(_REFERENCE_NUMBER.fullmatch, lacking))
-        return not is_wary and (share > 0 if is_one_enough else share >= _HALF)
+        if by_meaning or self._lacks(_REFERENCE_NUMBER):
+            return any(held)
+        return self._share(set[str]().union(*held)) >= _HALF
+
+    @cached_property
+    def _overlap(self) -> Overlap:
+        """The first token waits for this, and a good grade makes it needless."""
+        return overlap_with(self._query, self._sources)
+
+    def _lacks(self, kind: re.Pattern[str]) -> bool:
+        """Whether the query has a word of this kind that no source has."""
+        return any(
+            all(held.isdisjoint(terms(word)) for held in self._overlap.held)
+            for word in filter(kind.fullmatch, key_words(self._query))
+        )
 
     def _share(self, held: set[str]) -> float:
         return len(held) / (len(self._overlap.wanted) or 1)
