@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -15,12 +15,14 @@ from azure.data.tables import TableEntity, UpdateMode
 from azure.data.tables.aio import TableServiceClient
 
 from shared.azure_errors import translated
+from shared.concurrency import together
 from shared.errors import ConfigurationError, Upstream, UpstreamError
 from shared.queues.azure_storage import LOCATION, connect, creating_if_missing
 from shared.retry import BRIEFLY
 from shared.settings.sections import StorageSettings
 
 T = TypeVar("T")
+Key = TypeVar("Key")
 Row = dict[str, Any]
 Operation = tuple[str, Row, dict[str, Any]]
 
@@ -32,6 +34,7 @@ _TABLES = Upstream(
 )
 _DEADLINE_SECONDS = 30
 _PAGE = 1000
+_READS_AT_ONCE = 4
 _TRANSACTION = 100
 _RANGE = "PartitionKey eq @partition and RowKey gt @after and RowKey lt @beyond"
 # By code and not by status: a missing table is a 404 too, and one being deleted a 409.
@@ -156,6 +159,17 @@ def swap(read: Row | None, wanted: Row | None) -> Operation:
     if wanted is None:
         return "delete", read, unchanged
     return "update", wanted, unchanged | {"mode": UpdateMode.REPLACE}
+
+
+async def read_each(read: Callable[[Key], Awaitable[T]], keys: Iterable[Key]) -> list[T]:
+    """A few at a time. A busy pool uses its connections in turn, and so never closes one."""
+    room = asyncio.Semaphore(_READS_AT_ONCE)
+
+    async def in_turn(key: Key) -> T:
+        async with room:
+            return await read(key)
+
+    return await together(*map(in_turn, keys))
 
 
 async def races() -> AsyncIterator[None]:

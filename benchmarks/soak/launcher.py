@@ -2,7 +2,8 @@
 
 import asyncio
 
-from ragfn import cli, serve
+from ragfn import serve
+from ragfn.__main__ import main
 from shared.application import Application
 
 _serve = serve.serve
@@ -24,4 +25,4 @@ async def _serve_and_count(application: Application, host: str, port: int) -> No
 
 if __name__ == "__main__":
     serve.serve = _serve_and_count
-    cli.main()
+    main()

@@ -4,7 +4,6 @@ A transaction cannot cross partitions, so an event and its index rows share one.
 by the first digit of the random correlation id: 16 partitions take more than an account can.
 """
 
-import asyncio
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +17,7 @@ from contracts.audit import CORRELATION_ID, EMISSION_FAILED, LEDGER_TABLE, Event
 from shared.audit.port import Head, in_order
 from shared.audit.sanitiser import compact
 from shared.settings.sections import StorageSettings
-from shared.tables import Row, Table
+from shared.tables import Row, Table, read_each
 
 _ROW_VERSION = 1
 _PARTITIONS = "0123456789abcdef"
@@ -105,7 +104,7 @@ class TableLedger:
         await self._table.aclose()
 
     async def _failures(self) -> list[Row]:
-        found = await asyncio.gather(*(self._query(each, "failure_") for each in _PARTITIONS))
+        found = await read_each(lambda each: self._query(each, "failure_"), _PARTITIONS)
         return [row for rows in found for row in rows]
 
     async def _create(self, rows: list[Row]) -> bool:

@@ -22,7 +22,7 @@ from shared.ingestion import catalogue_rules as rules
 from shared.ingestion.catalogue import FileOrder, FileQuery, FileRow, FileStatus, Page, file_id
 from shared.ingestion.table_catalogue.keys import are_ours, keyed, sort_key
 from shared.ingestion.table_catalogue.mirror import Edit, Mirror
-from shared.tables import Operation, Row, Table, races, swap
+from shared.tables import Operation, Row, Table, races, read_each, swap
 
 Change = Callable[[FileRow | None], FileRow | None]
 """From the stored row to the one to store. Giving back the same object changes nothing."""
@@ -62,7 +62,7 @@ class TableFiles:
             ids = (await self._by_status(list(lists), end))[start:end]
         else:
             ids = (await self._listed(query.order, list(lists), end))[start:end]
-        found = await to_the_end([self.file(each) for each in ids])
+        found = await read_each(self.file, ids)
         return Page([row for row in found if row], total, sorted({job for job, _ in counts}))
 
     async def counts(self, job: str | None = None) -> dict[FileStatus, int]:
@@ -110,12 +110,12 @@ class TableFiles:
         return [row async for row in self._table.under(_FILES, "count_")]
 
     async def _listed(self, order: FileOrder, lists: list[tuple[str, str]], end: int) -> list[str]:
-        async def head(job: str, status: str) -> list[tuple[str, str]]:
-            prefix = _list_prefix(order, job, status)
+        async def head(of_list: tuple[str, str]) -> list[tuple[str, str]]:
+            prefix = _list_prefix(order, *of_list)
             rows = self._table.under(_FILES, prefix, end, ["id"])
             return [(row["RowKey"].removeprefix(prefix), row["id"]) async for row in rows]
 
-        return [each for _, each in sorted(chain(*await to_the_end([head(*one) for one in lists])))]
+        return [each for _, each in sorted(chain(*await read_each(head, lists)))]
 
     async def _by_status(self, lists: list[tuple[str, str]], end: int) -> list[str]:
         """Each status is in the order of its paths."""
