@@ -6,13 +6,11 @@ import time
 from functools import partial
 from urllib.parse import quote
 
-from azure.search.documents.aio import SearchClient
-
 from shared.errors import RagfnError
 from shared.identity.app_identity import AppIdentity
 from shared.identity.caller import UserCredentials
 from shared.identity.source_access import SourceAccess
-from shared.retrieval.search_service import INDEX, SearchService, index_api_version
+from shared.retrieval.search_service import INDEX, RestClient, SearchService, index_api_version
 from shared.settings import Settings
 from shared.settings.agents import checked_seconds
 
@@ -31,7 +29,7 @@ class EmptyIndexProbe:
         self._version = search.search_api_version
         self._access = access
         self._path = f"/indexes/{quote(index, safe='')}/docs/search"
-        client = partial(SearchClient, search.search_service_query_endpoint or "", index)
+        client = partial(RestClient, search.search_service_query_endpoint or "")
         self._service = SearchService(
             INDEX, client, identity, search.search_api_key, read_timeout=5
         )

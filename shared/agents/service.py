@@ -17,6 +17,7 @@ from shared.errors import ConfigurationError, Upstream, UpstreamError
 from shared.identity.app_identity import AppIdentity
 from shared.models.failover import Failover
 from shared.models.openai_client import Json, OpenAIClient, RejectedRequestError
+from shared.models.openai_transport import http_client
 from shared.retry import RetryPolicy
 from shared.settings import Settings
 from shared.settings.agents import checked_endpoint
@@ -37,12 +38,14 @@ AGENTS = SharedName("agents")
 
 class AgentService:
     def __init__(self, settings: Settings, identity: AppIdentity, tasks: BackgroundTasks) -> None:
-        endpoint = settings.agents.ai_foundry_project_endpoint
+        endpoint = checked_endpoint(
+            "AI_FOUNDRY_PROJECT_ENDPOINT", settings.agents.ai_foundry_project_endpoint
+        )
         sdk = openai.AsyncOpenAI(
-            base_url=checked_endpoint("AI_FOUNDRY_PROJECT_ENDPOINT", endpoint),
+            base_url=endpoint,
             api_key=lambda: identity.token(_SCOPE),
             max_retries=0,
-            http_client=openai.DefaultAioHttpClient(),
+            http_client=http_client(endpoint),
         )
         self.settings = settings.model
         self._client = OpenAIClient(sdk, _SERVICE)

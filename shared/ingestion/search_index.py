@@ -9,12 +9,10 @@ from functools import partial
 from itertools import chain
 from urllib.parse import quote
 
-from azure.search.documents.aio import SearchClient
-
 from shared.errors import Upstream, UpstreamError
 from shared.identity.app_identity import AppIdentity
 from shared.retrieval.filters import odata_literal
-from shared.retrieval.search_service import Json, SearchService
+from shared.retrieval.search_service import Json, RestClient, SearchService
 from shared.retry import RetryPolicy
 from shared.settings.sections import SearchSettings
 
@@ -79,7 +77,7 @@ class SearchIndex:
             where = f"SEARCH_SERVICE_QUERY_ENDPOINT and {other.setting}, and the index's fields"
             upstreams = [replace(upstream, location=where) for upstream in upstreams]
         self._path = f"/indexes/{quote(self.name, safe='')}"
-        client = partial(SearchClient, settings.search_service_query_endpoint or "", self.name)
+        client = partial(RestClient, settings.search_service_query_endpoint or "")
         self._documents, self._schema = (
             SearchService(upstream, client, identity, settings.search_api_key, read_timeout=120)
             for upstream in upstreams

@@ -7,20 +7,20 @@ that a turn costs.
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any, Self
 
 import httpx2
 import openai
 from pydantic_core import from_json
 
+from shared.connections import Connections
 from shared.errors import Upstream, UpstreamError
 from shared.identity.app_identity import AppIdentity
 from shared.loopback import is_loopback_host
+from shared.models.openai_transport import http_client
 from shared.settings.sections import ModelSettings
 
 Json = dict[str, Any]
@@ -28,8 +28,6 @@ Json = dict[str, Any]
 _SCOPE = "https://cognitiveservices.azure.com/.default"
 _CONNECT_SECONDS = 10
 _DONE = b"[DONE]"
-# The SDK closes a connection after five idle seconds, so most turns would begin with a handshake.
-_POOL = httpx2.Limits(max_connections=1000, keepalive_expiry=15)
 _READS_PER_SECOND = 2000
 """For all streams together. Past that, each takes its tokens a few at a time."""
 _LONGEST_PAUSE_SECONDS, _SHORTEST_PAUSE_SECONDS = 0.1, 0.005
@@ -64,8 +62,11 @@ class OpenAIClient:
     _streams: set[httpx2.Response] = field(default_factory=set, init=False, compare=False)
 
     @classmethod
-    def for_settings(cls, settings: ModelSettings, identity: AppIdentity) -> Self:
-        shared: Json = {"max_retries": 0, "http_client": _http_client()}
+    def for_settings(
+        cls, settings: ModelSettings, identity: AppIdentity, connections: Connections | None = None
+    ) -> Self:
+        endpoint = settings.ai_foundry_account_endpoint or settings.openai_base_url or ""
+        shared: Json = {"max_retries": 0, "http_client": http_client(endpoint, connections)}
         if not settings.ai_foundry_account_endpoint:
             # The SDK insists on a key, which local servers ignore.
             key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
@@ -167,15 +168,6 @@ class OpenAIClient:
             is_local = is_loopback_host(self.sdk.base_url.host)
             failure.transient = not (is_local and isinstance(cause, ConnectionRefusedError))
             raise failure from None
-
-
-def _http_client() -> httpx2.AsyncClient:
-    """Certificates take long to load, and need no GIL, so ours load while aiohttp is imported."""
-    import_module("httpcore2")  # The other thread needs it, and two must not import at once.
-    with ThreadPoolExecutor(1) as other_thread:
-        tls = other_thread.submit(httpx2.create_ssl_context)
-        import_module("aiohttp")
-    return openai.DefaultAioHttpClient(verify=tls.result(), limits=_POOL)
 
 
 def _parsed(data: bytes) -> object:

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
 
-from azure.search.documents.aio import SearchClient
-
+from shared.connections import Connections
 from shared.errors import Upstream, UpstreamError
 from shared.identity.app_identity import AppIdentity
 from shared.identity.caller import User, UserCredentials
@@ -29,6 +28,7 @@ from shared.retrieval.port import SearchRequest, Source
 from shared.retrieval.search_service import (
     ACCESS,
     Json,
+    RestClient,
     SearchService,
     index_api_version,
     trimming_version,
@@ -51,6 +51,7 @@ _RETRIES = RetryPolicy(retries=3)
 _FIELDS = "id,content,title,filepath,url"
 _UPLOAD_FIELDS = f"{_FIELDS},page,chunk_id,conversationId"
 _MOST_HITS = 1000
+_READ_SECONDS = 30
 # The operators of the simple query syntax. A hyphen is one only at the start of a word.
 _OPERATOR = re.compile(r'[\\+|"()*~]|(?<!\S)-')
 _KEY = re.compile(r"[\w=-]{1,1024}", re.ASCII)
@@ -73,6 +74,7 @@ class AiSearch:
         identity: AppIdentity,
         access: SourceAccess,
         embedder: Embedder | None,
+        connections: Connections | None = None,
     ) -> None:
         index = settings.search_rag_index_name or ""
         self._settings = settings
@@ -81,9 +83,9 @@ class AiSearch:
         self._embedder = embedder
         self._has_pages: bool | None = None
         self._path = f"/indexes/{quote(index, safe='')}/docs/search"
-        client = partial(SearchClient, settings.search_service_query_endpoint or "", index)
+        client = partial(RestClient, settings.search_service_query_endpoint or "")
         self._service = SearchService(
-            _SEARCH, client, identity, settings.search_api_key, read_timeout=30
+            _SEARCH, client, identity, settings.search_api_key, _READ_SECONDS, connections
         )
 
     async def search(self, request: SearchRequest) -> list[Source]:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection
 from functools import partial
 from urllib.parse import quote
 
-from azure.search.documents.aio import SearchClient
-
 from contracts.scope import Scope
 from contracts.trace import TracedSource
 from shared.errors import ScopeError, SourceAccessError, UpstreamError
@@ -15,7 +13,7 @@ from shared.identity.app_identity import AppIdentity
 from shared.identity.caller import User, UserCredentials
 from shared.identity.source_access import SourceAccess
 from shared.retrieval.filters import SHARED_CORPUS, file_key, keys_under
-from shared.retrieval.search_service import INDEX, Json, SearchService, trimming_version
+from shared.retrieval.search_service import INDEX, Json, RestClient, SearchService, trimming_version
 from shared.retry import RetryPolicy
 from shared.settings.sections import SearchSettings
 
@@ -50,7 +48,7 @@ class IndexLookups:
         self._access = access
         self._usable_until = {_HAS_PATH: 0.0, _HAS_CATEGORY: 0.0}
         self._path = f"/indexes/{quote(index, safe='')}/docs/search"
-        client = partial(SearchClient, settings.search_service_query_endpoint or "", index)
+        client = partial(RestClient, settings.search_service_query_endpoint or "")
         self._service = SearchService(
             INDEX, client, identity, settings.search_api_key, read_timeout=10
         )

@@ -2,27 +2,26 @@
 
 import json
 import logging
-from collections.abc import Callable, Container, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Container, Mapping
+from typing import Any
 
 import aiohttp
+from azure.core import AsyncPipelineClient
 from azure.core.credentials import AzureKeyCredential
-from azure.core.pipeline.policies import SansIOHTTPPolicy
+from azure.core.pipeline.policies import AzureKeyCredentialPolicy, RequestIdPolicy, UserAgentPolicy
 from azure.core.pipeline.transport import AioHttpTransport
-from azure.core.rest import HttpRequest
+from azure.core.rest import AsyncHttpResponse, HttpRequest
 from pydantic import SecretStr
 from pydantic_core import to_json
 
 from shared.azure_errors import translated
+from shared.connections import Connections
 from shared.errors import Upstream, UpstreamError
 from shared.identity.app_identity import AppIdentity
 from shared.identity.source_access import user_refusal
 from shared.proxies import has_proxy
 from shared.trace_context import trace_headers
-
-if TYPE_CHECKING:
-    from azure.search.documents.aio import SearchClient
-    from azure.search.documents.knowledgebases.aio import KnowledgeBaseRetrievalClient
+from shared.version import __version__
 
 logger = logging.getLogger(__name__)
 Json = dict[str, Any]
@@ -34,6 +33,7 @@ INDEX = Upstream(
     "Azure AI Search", ACCESS, "SEARCH_SERVICE_QUERY_ENDPOINT and SEARCH_RAG_INDEX_NAME"
 )
 _RANKED = 50
+_CONNECT_SECONDS = 10
 _RETRIEVAL_PLAN = (
     "The free monthly allowance for knowledge retrieval is spent. Set the search service's "
     "knowledgeRetrieval plan to standard, which is billed; the template does with RAGFN_FOUNDRY_IQ."
@@ -66,40 +66,59 @@ def trimming_version(configured: str) -> str:
     return _VERSION_FOR_USER_TOKENS if configured < first else configured
 
 
-class _UnboundedTransport(AioHttpTransport):  # type: ignore[misc]
-    """The SDK's own session has 100 connections, so the next turn would wait for a slow search."""
+class _PooledTransport(AioHttpTransport):  # type: ignore[misc]
+    def __init__(self, connections: Connections, read_timeout: float) -> None:
+        super().__init__(connection_timeout=_CONNECT_SECONDS, read_timeout=read_timeout)
+        self._connections = connections
 
     async def open(self) -> None:
-        self.session: aiohttp.ClientSession | None = self.session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            trust_env=has_proxy(),
+        self.session: aiohttp.ClientSession | None = self.session or self._connections.open(
+            trust_env=has_proxy()
         )
-        await super().open()
+
+    async def close(self) -> None:
+        if self.session:
+            await self._connections.close(self.session)
+
+
+class RestClient(AsyncPipelineClient[HttpRequest, AsyncHttpResponse]):
+    """What the Search SDK's clients send through.
+
+    They add only their models, which lack the preview versions' members and are slow to import.
+    """
+
+    def send_request(
+        self, request: HttpRequest, *, stream: bool = False, **options: Any
+    ) -> Awaitable[AsyncHttpResponse]:
+        request.url = self.format_url(request.url)
+        return super().send_request(request, stream=stream, **options)
 
 
 class SearchService:
     def __init__(
         self,
         upstream: Upstream,
-        client: Callable[..., "SearchClient | KnowledgeBaseRetrievalClient"],
+        client: Callable[..., RestClient],
         identity: AppIdentity,
         key: SecretStr | None,
         read_timeout: float,
+        connections: Connections | None = None,
     ) -> None:
-        """`client` is an SDK client's class, with its endpoint and target already bound."""
+        """`client` is `RestClient`, or a client of the Search SDK, with its endpoint bound."""
         self._upstream = upstream
         self._identity = None if key else identity
+        secret = AzureKeyCredential(key.get_secret_value()) if key else None
+        signing = [AzureKeyCredentialPolicy(secret, "api-key")] if secret else []
         self._client = client(
-            credential=AzureKeyCredential(key.get_secret_value()) if key else identity.credential(),
-            # The SDK's token policy takes a user's claims challenge for its own, and sends again.
-            authentication_policy=None if key else SansIOHTTPPolicy(),
-            # The SDK's log quotes `WWW-Authenticate`, which holds the provider's text.
-            http_logging_policy=SansIOHTTPPolicy(),
-            retry_total=0,
-            permit_redirects=False,
-            transport=_UnboundedTransport(connection_timeout=10, read_timeout=read_timeout),
+            credential=secret or identity.credential(),
+            # Not the SDK's usual ones. Its token policy takes a user's claims challenge for its
+            # own and sends again, its log quotes the provider's text, and we do the retrying.
+            policies=[
+                RequestIdPolicy(),
+                UserAgentPolicy(user_agent=f"ragfn/{__version__}"),
+                *signing,
+            ],
+            transport=_PooledTransport(connections or Connections(), read_timeout),
         )
 
     async def post(
@@ -133,7 +152,6 @@ class SearchService:
         request = HttpRequest(
             method, path, params={"api-version": version}, headers=headers, content=content
         )
-        # The raw path saves the SDK's models, which also lack the preview versions' members.
         with translated(self._upstream):
             response = await self._client.send_request(request, stream=True)
             try:

@@ -6,12 +6,10 @@ from functools import partial
 from typing import Literal
 from urllib.parse import quote
 
-from azure.search.documents.aio import SearchClient
-
 from shared.errors import ConfigurationError, Upstream
 from shared.identity.app_identity import AppIdentity
 from shared.retrieval.filters import odata_literal
-from shared.retrieval.search_service import ACCESS, Json, SearchService, vector_query
+from shared.retrieval.search_service import ACCESS, Json, RestClient, SearchService, vector_query
 from shared.retry import BRIEFLY
 from shared.settings import Settings
 
@@ -46,7 +44,7 @@ class Indexes:
             "queries": _count(own.search_queries_index_top_k, "SEARCH_QUERIES_INDEX_TOP_K"),
         }
         endpoint = search.search_service_query_endpoint or ""
-        client = partial(SearchClient, endpoint, self._names["tables"])
+        client = partial(RestClient, endpoint)
         self._service = SearchService(
             _SEARCH, client, identity, search.search_api_key, read_timeout=10
         )

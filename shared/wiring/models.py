@@ -8,6 +8,7 @@ from shared.errors import ConfigurationError
 from shared.wiring.base import Wiring
 
 if TYPE_CHECKING:
+    from shared.connections import Connections
     from shared.models.local.loader import LocalModels
     from shared.models.openai_client import OpenAIClient
     from shared.models.openai_embeddings import OpenAIEmbedder
@@ -93,11 +94,23 @@ class ModelWiring(Wiring):
         return is_named and self.backends.chat != "quotations"
 
     async def _openai(self) -> OpenAIClient:
+        if not (connections := await self._model_connections()):
+            raise ConfigurationError("Set AI_FOUNDRY_ACCOUNT_ENDPOINT or OPENAI_BASE_URL.")
+
         def build() -> OpenAIClient:
-            if self.backends.chat not in ("azure_openai", "openai_compatible"):
-                raise ConfigurationError("Set AI_FOUNDRY_ACCOUNT_ENDPOINT or OPENAI_BASE_URL.")
             from shared.models.openai_client import OpenAIClient
 
-            return OpenAIClient.for_settings(self.settings.model, self.identity)
+            return OpenAIClient.for_settings(self.settings.model, self.identity, connections)
 
         return await self._clients.once("openai", build)
+
+    async def _model_connections(self) -> Connections | None:
+        if self.backends.chat not in ("azure_openai", "openai_compatible"):
+            return None
+
+        def build() -> Connections:
+            from shared.models.openai_transport import new_connections
+
+            return new_connections()
+
+        return await self._clients.once("connections", build)

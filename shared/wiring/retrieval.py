@@ -94,11 +94,12 @@ class RetrievalWiring(AccessWiring, ModelWiring, RecordWiring):
     async def _ai_search(self) -> AiSearch:
         self.require_index()
         search, embedder = self.settings.search, await self.embedder()
+        connections = await self._model_connections()
 
         def build() -> AiSearch:
             from shared.retrieval.ai_search import AiSearch
 
-            return AiSearch(search, self.identity, self.source_access, embedder)
+            return AiSearch(search, self.identity, self.source_access, embedder, connections)
 
         return await self._clients.once("ai search", build)
 

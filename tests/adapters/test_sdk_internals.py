@@ -4,14 +4,8 @@ The SQL driver's private cancel is in `tests/sql/test_sql_server.py`. What Cosmo
 before it keeps session tokens is in `test_cosmos.py`.
 """
 
-import logging
-
-from azure.core.credentials import AzureKeyCredential
-from azure.core.pipeline.policies import SansIOHTTPPolicy
-from azure.core.rest import HttpRequest
 from azure.cosmos.aio import CosmosClient
 from azure.cosmos.documents import ConnectionPolicy
-from azure.search.documents.aio import SearchClient
 from mcp.server.lowlevel import Server
 
 from tests.support.cosmos import FakeCosmos
@@ -35,17 +29,6 @@ async def test_cosmos_logs_its_requests_under_the_private_name_that_we_set(world
     assert not await app.stored("c1")
     names = {record.name for record in caplog.records if record.name.startswith("azure.cosmos")}
     assert names == {"azure.cosmos._cosmos_http_logging_policy"}, "See shared/logs.py."
-
-
-async def test_search_takes_our_policies_in_place_of_its_own(world, caplog):
-    caplog.set_level(logging.INFO, "azure.core.pipeline.policies.http_logging_policy")
-    url = world.settings["SEARCH_SERVICE_QUERY_ENDPOINT"]
-    policies = {f"{name}_policy": SansIOHTTPPolicy() for name in ("authentication", "http_logging")}
-    async with SearchClient(url, "index", AzureKeyCredential("key"), **policies) as client:
-        response = await client.send_request(HttpRequest("GET", "/indexes"))
-    logged = [record for record in caplog.records if record.name.startswith("azure")]
-    is_signed = "api-key" in response.request.headers
-    assert (is_signed, logged) == (False, []), "See shared/retrieval/search_service.py."
 
 
 def test_mcp_traces_only_through_the_middleware_that_we_remove():

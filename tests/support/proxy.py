@@ -12,6 +12,8 @@ class Proxy:
         self._target_port = target_port
         self._is_on = True
         self._transports = set()
+        self.connections = 0
+        """How many were ever opened."""
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._relay, "127.0.0.1", 0, backlog=1024)
@@ -33,6 +35,7 @@ class Proxy:
         self._is_on = True
 
     async def _relay(self, client_reader, client_writer):
+        self.connections += 1
         transports = {client_writer.transport}
         try:
             with suppress(OSError):

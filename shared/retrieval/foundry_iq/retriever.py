@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from urllib.parse import quote
 
-from azure.search.documents.knowledgebases.aio import KnowledgeBaseRetrievalClient
-
 from shared.errors import SourceAccessError, Upstream, UpstreamError
 from shared.identity.app_identity import AppIdentity
 from shared.identity.caller import UserCredentials
@@ -25,6 +23,7 @@ from shared.retrieval.search_service import (
     SEARCH_SCOPE,
     SOURCE_AUTHORIZATION,
     Json,
+    RestClient,
     SearchService,
 )
 from shared.retry import RetryPolicy
@@ -67,7 +66,7 @@ class FoundryIq:
         self._logs_arguments = bool(mcp) and foundry.foundry_iq_mcp_log_tool_arguments
         self._path = f"/knowledgebases/{quote(name, safe='')}/retrieve"
         self._timeout = timeout_seconds or self._plan.runtime_seconds + _GRACE_SECONDS
-        client = partial(KnowledgeBaseRetrievalClient, endpoint, knowledge_base_name=name)
+        client = partial(RestClient, endpoint)
         self._service = SearchService(
             _KNOWLEDGE_BASE, client, identity, key, read_timeout=self._timeout + _GRACE_SECONDS
         )
