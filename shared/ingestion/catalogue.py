@@ -184,6 +184,9 @@ class Catalogue(Protocol):
     async def add_tasks(self, run: Run, file_ids: Sequence[str]) -> None:
         """Each counts once, however often it is added before it is finished."""
 
+    async def open_tasks(self, run: Run) -> set[str]:
+        """The file ids of those that were added, and are not finished."""
+
     async def finish_task(self, run: Run, file_id: str, result: Result, chunks: int = 0) -> None:
         """Only the first call for a task counts. The last task of a planned run finishes it."""
 

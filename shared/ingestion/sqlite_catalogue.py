@@ -129,6 +129,10 @@ class SqliteCatalogue:
 
         await self._change(run, add)
 
+    async def open_tasks(self, run: Run) -> set[str]:
+        query = "SELECT file_id FROM tasks WHERE job = ?"
+        return await self._database.run(lambda db: {id_ for (id_,) in db.execute(query, [run.job])})
+
     async def finish_task(self, run: Run, file_id: str, result: Result, chunks: int = 0) -> None:
         def finish(db: Connection, stored: Run) -> Run:
             gone = db.execute("DELETE FROM tasks WHERE job = ? AND file_id = ?", (run.job, file_id))

@@ -240,10 +240,16 @@ class Sync:
         settled: Counter[Result],
         send: Callable[[Sequence[Task]], Awaitable[None]] | None,
     ) -> None:
+        # A plan that was cut short may have added tasks that it never sent.
+        left_over = await self._catalogue.open_tasks(run)
         async for some in comparison.due():
-            await self._catalogue.add_tasks(run, [self._files.id_of(due.path) for due in some])
+            ids = [self._files.id_of(due.path) for due in some]
+            left_over.difference_update(ids)
+            await self._catalogue.add_tasks(run, ids)
             if send:
                 await send([Task(run.job, run.id, due.path, due.removes) for due in some])
+        for file_id in left_over:
+            await self._catalogue.finish_task(run, file_id, "skipped")
         await self._catalogue.finish_plan(run, comparison.files, settled)
 
     @asynccontextmanager

@@ -230,6 +230,7 @@ async def test_a_task_counts_once_and_the_last_one_finishes_the_run(catalogue, o
     assert (await catalogue.run(JOB, run.id)).status == "running"
     await catalogue.add_tasks(run, ids[1:5])
     await catalogue.add_tasks(run, ids[3:])
+    assert await other.open_tasks(run) == set(ids[1:])
     for _ in range(2):
         await catalogue.finish_plan(run, 20, {"unchanged": 11, "blocked": 1})
     await asyncio.gather(

@@ -85,6 +85,24 @@ async def test_only_what_changed_is_read_and_the_run_says_so(rig):
     assert await rig.last_run() == run
 
 
+async def test_a_run_that_is_planned_again_does_not_wait_for_a_file_that_has_gone(rig):
+    async def crash(tasks):
+        raise CrashError
+
+    async def handle(tasks):
+        for task in tasks:
+            await rig.sync.handle(task)
+
+    run = await rig.catalogue.start_run("job", 900)
+    with pytest.raises(CrashError):
+        await rig.sync.plan(run, crash, removes=False)
+    (rig.docs / "hr/b.txt").unlink()
+    await rig.sync.plan(run, handle, removes=False)
+    ended = await rig.last_run()
+    assert (ended.status, ended.tasks, ended.done, ended.indexed) == ("finished", 2, 2, 1)
+    assert await rig.texts() == ["apples"]
+
+
 async def test_a_change_of_readers_is_stored_with_no_reading(rig):
     await rig.sync.run()
     ids = await rig.store.ids()

@@ -15,7 +15,7 @@ from shared.ingestion.catalogue import Page, Result, Run, RunQuery
 from shared.ingestion.table_catalogue.keys import are_ours, keyed
 from shared.tables import Row, Table, races, swap
 
-_RUNS = "runs"
+_RUNS, _ADDED = "runs", "added"
 _TASKS_AT_ONCE = 99
 
 
@@ -55,6 +55,11 @@ class TableRuns:
             added = await self._add(run, keys[at : at + _TASKS_AT_ONCE])
             await self._change_run(run, partial(_with_tasks, added))
 
+    async def open_tasks(self, run: Run) -> set[str]:
+        prefix = _task_key(run, "")
+        rows = self._table.under(_RUNS, prefix)
+        return {row["RowKey"].removeprefix(prefix) async for row in rows} - {_ADDED}
+
     async def finish_task(self, run: Run, file_id: str, result: Result, chunks: int = 0) -> None:
         done = partial(rules.with_task_done, result=result, chunks=chunks)
         await self._change_run(run, done, _task_key(run, file_id))
@@ -74,7 +79,7 @@ class TableRuns:
 
     async def _add(self, run: Run, keys: list[str]) -> int:
         """Apart from the run's row: so long a write would never win it from those who finish."""
-        key, total = _task_key(run, "added"), 0
+        key, total = _task_key(run, _ADDED), 0
         async for _ in races():
             added = await self._table.get(_RUNS, key)
             total = len(keys) + (added["tasks"] if added else 0)
