@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
 
 from shared.documents.words import (
     distinct_index_terms,
@@ -32,11 +31,15 @@ class Overlap:
                 self._forms.setdefault(term, {term}).update(stems(word, spoken))
         self._beginnings = {term[:_MIN_PREFIX] for term in self._forms if len(term) >= _MIN_PREFIX}
         self._texts = texts
+        # Not `cached_property`: in Python 3.11 a thread that computes one blocks all others.
         self._held: dict[int, set[str]] = {}
+        self._all_held: list[set[str]] = []
+        self._weights: dict[str, float] = {}
 
-    @cached_property
+    @property
     def held(self) -> list[set[str]]:
-        return list(map(self.held_at, range(len(self._texts))))
+        self._all_held = self._all_held or list(map(self.held_at, range(len(self._texts))))
+        return self._all_held
 
     def held_at(self, place: int) -> set[str]:
         """One of `held`, with the other texts left unread."""
@@ -62,14 +65,11 @@ class Overlap:
 
     def share(self, held: Iterable[str]) -> float:
         """From 0 to 1."""
-        return math.fsum(self._weights[term] for term in held) / (sum(self._weights.values()) or 1)
-
-    @cached_property
-    def _weights(self) -> dict[str, float]:
-        return {
+        self._weights = self._weights or {
             term: math.log(2 + len(self.held) / (1 + sum(term in each for each in self.held)))
             for term in self._forms
         }
+        return math.fsum(self._weights[term] for term in held) / (sum(self._weights.values()) or 1)
 
 
 class LetterOverlap:
