@@ -5,7 +5,7 @@ import ssl
 import aiohttp
 
 # Shorter, and most turns would begin with a handshake.
-_IDLE_SECONDS = 15
+IDLE_SECONDS = 15
 
 
 class Connections:
@@ -23,7 +23,7 @@ class Connections:
         """Call it on the event loop. Replies are left compressed, as the SDKs expect."""
         # With a limit, the next turn would wait for another's slow search or long answer.
         self._pool = self._pool or aiohttp.TCPConnector(
-            limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._tls or True
+            limit=0, keepalive_timeout=IDLE_SECONDS, ssl=self._tls or True
         )
         session = aiohttp.ClientSession(
             connector=self._pool,

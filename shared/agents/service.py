@@ -45,7 +45,7 @@ class AgentService:
             base_url=endpoint,
             api_key=lambda: identity.token(_SCOPE),
             max_retries=0,
-            http_client=http_client(endpoint),
+            http_client=http_client(),
         )
         self.settings = settings.model
         self._client = OpenAIClient(sdk, _SERVICE)

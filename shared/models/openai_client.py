@@ -65,8 +65,7 @@ class OpenAIClient:
     def for_settings(
         cls, settings: ModelSettings, identity: AppIdentity, connections: Connections | None = None
     ) -> Self:
-        endpoint = settings.ai_foundry_account_endpoint or settings.openai_base_url or ""
-        shared: Json = {"max_retries": 0, "http_client": http_client(endpoint, connections)}
+        shared: Json = {"max_retries": 0, "http_client": http_client(connections)}
         if not settings.ai_foundry_account_endpoint:
             # The SDK insists on a key, which local servers ignore.
             key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"

@@ -1,30 +1,35 @@
 """The `openai` SDK's requests over a pool of ours. Its own aiohttp transport cannot share one."""
 
+import ssl
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 
 import aiohttp
 import httpx2
+import openai
 
-from shared.connections import Connections
-from shared.proxies import proxy_for
+from shared.connections import IDLE_SECONDS, Connections
+from shared.proxies import has_proxy
 
 
 def new_connections() -> Connections:
-    """On Linux, aiohttp has loaded the system's certificates already, and that takes long."""
-    return Connections(None if sys.platform == "linux" else httpx2.create_ssl_context())
+    """Certificates take long to load. On Linux aiohttp has them already, if OpenSSL finds them."""
+    is_loaded = sys.platform == "linux" and ssl.get_default_verify_paths().cafile
+    return Connections(None if is_loaded else httpx2.create_ssl_context())
 
 
-def http_client(endpoint: str, connections: Connections | None = None) -> httpx2.AsyncClient:
-    transport = _PooledTransport(connections or new_connections(), proxy_for(endpoint))
+def http_client(connections: Connections | None = None) -> httpx2.AsyncClient:
+    if has_proxy():  # httpx2 applies the rules of NO_PROXY only to transports that it makes.
+        limits = httpx2.Limits(max_connections=1000, keepalive_expiry=IDLE_SECONDS)
+        return openai.DefaultAioHttpClient(verify=httpx2.create_ssl_context(), limits=limits)
+    transport = _PooledTransport(connections or new_connections())
     return httpx2.AsyncClient(transport=transport, follow_redirects=True)
 
 
 class _PooledTransport(httpx2.AsyncBaseTransport):
-    def __init__(self, connections: Connections, proxy: str | None) -> None:
+    def __init__(self, connections: Connections) -> None:
         self._connections = connections
-        self._proxy = proxy
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -42,7 +47,6 @@ class _PooledTransport(httpx2.AsyncBaseTransport):
                     sock_connect=seconds["connect"],
                     sock_read=seconds["read"],
                 ),
-                proxy=self._proxy,
             )
         return httpx2.Response(
             response.status, headers=response.raw_headers, stream=_Body(response)

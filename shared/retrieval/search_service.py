@@ -87,10 +87,14 @@ class RestClient(AsyncPipelineClient[HttpRequest, AsyncHttpResponse]):
     They add only their models, which lack the preview versions' members and are slow to import.
     """
 
+    def __init__(self, endpoint: str, **options: Any) -> None:
+        super().__init__(endpoint, **options)
+        self._endpoint = endpoint.rstrip("/")
+
     def send_request(
         self, request: HttpRequest, *, stream: bool = False, **options: Any
     ) -> Awaitable[AsyncHttpResponse]:
-        request.url = self.format_url(request.url)
+        request.url = self._endpoint + request.url  # `format_url` fails on braces in an address.
         return super().send_request(request, stream=stream, **options)
 
 

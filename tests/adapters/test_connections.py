@@ -1,8 +1,10 @@
 """How calls reach the model and Search: the pool that they share, proxies and certificates."""
 
 import ssl
+import sys
 from contextlib import aclosing
 from functools import partial
+from urllib.parse import quote
 
 import pytest
 import trustme
@@ -11,8 +13,9 @@ from azure.search.documents.aio import SearchClient
 from pydantic import SecretStr
 
 from shared.connections import Connections
+from shared.models.openai_client import OpenAIClient
 from shared.retrieval.search_service import INDEX, RestClient, SearchService
-from shared.settings.sections import StorageSettings
+from shared.settings.sections import ModelSettings, StorageSettings
 from shared.tables import Table, read_each
 from tests.support.model_server import FakeModel
 from tests.support.proxy import Proxy, storage_proxy
@@ -76,11 +79,30 @@ async def test_the_model_is_called_through_the_environments_proxy(
     assert reply.text.endswith("So it is")
 
 
-async def test_a_model_that_no_proxy_names_is_called_directly(world, monkeypatch):
+@pytest.mark.parametrize("direct", ["127.0.0.1", "127.0.0.0/8", "http://127.0.0.1", "*"])
+async def test_a_model_that_no_proxy_names_is_called_directly(world, monkeypatch, direct):
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setenv("no_proxy", "example.org,127.0.0.1")
-    app = await world.start(**NO_SEARCH)
-    assert (await app.ask("Allowance?")).text == "So it is"
+    monkeypatch.setenv("no_proxy", f"localhost,{direct}")
+    app = await world.start(**NO_SEARCH, INFERENCE_MAX_RETRIES="0")
+    url = app.url.replace("127.0.0.1", "localhost")
+    reply = await app.post(f"{url}/orchestrator", json={"ask": "Allowance?"})
+    assert reply.text.endswith("So it is")
+
+
+async def test_a_redirect_to_another_server_is_followed_without_the_key(bare_world):
+    async def redirect(request):
+        keys.append(request.headers.get("api-key"))
+        raise web.HTTPTemporaryRedirect(other + request.path_qs)
+
+    keys, requests, moved = [], [], web.Application()
+    moved.router.add_route("*", "/{path:.*}", redirect)
+    async with serving(recording(requests)) as other, serving(moved) as url:
+        settings = ModelSettings(AI_FOUNDRY_ACCOUNT_ENDPOINT=url, AZURE_OPENAI_API_KEY="key")
+        async with aclosing(OpenAIClient.for_settings(settings, None)) as client:
+            assert await client.call("/embeddings", {"input": "a"}, 5) == {"value": []}
+    [(_, _, headers, body)] = requests
+    assert (keys, body) == (["key"], b'{"input":"a"}')
+    assert not {"api-key", "authorization"} & set(map(str.lower, headers))
 
 
 async def test_a_model_with_an_unknown_certificate_is_sent_nothing(bare_world, caplog):
@@ -91,6 +113,25 @@ async def test_a_model_with_an_unknown_certificate_is_sent_nothing(bare_world, c
         assert (await app.ask("Allowance?")).failed
     assert not model.calls
     assert "SSLCertVerificationError" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems have a store of their own.")
+async def test_the_systems_certificates_are_found_where_openssl_does_not_look(
+    bare_world, monkeypatch, tmp_path
+):
+    """As with a Python that was built for another Linux. Only patches can make a machine so."""
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(bundle := tmp_path / "bundle.pem")
+    nowhere = ssl.DefaultVerifyPaths(None, None, "", "", "", "")
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: nowhere)
+    monkeypatch.setattr("httpcore2._ssl.CA_FILE_CANDIDATES", [bundle])
+    for variable in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    model = FakeModel()
+    async with serving(model.app, tls) as url:
+        app = await bare_world.start(**model.settings(url) | NO_SEARCH, INFERENCE_MAX_RETRIES="0")
+        assert (await app.ask("Allowance?")).text == "So it is"
 
 
 async def test_compressed_replies_are_read(bare_world):
@@ -110,10 +151,11 @@ async def test_compressed_replies_are_read(bare_world):
     assert search.queries[0].body["vectorQueries"][0]["vector"] == [0.6, 0.8]
 
 
-async def test_search_gets_the_same_request_as_through_its_sdks_client():
+@pytest.mark.parametrize("gateway", ["/behind/a-gateway", "/a-gateway/", "/{name}"])
+async def test_search_gets_the_same_request_as_through_its_sdks_client(gateway):
     requests = []
     async with serving(recording(requests)) as url:
-        url += "/behind/a-gateway"
+        url += gateway
         for client in (partial(RestClient, url), partial(SearchClient, url, "index")):
             service = SearchService(INDEX, client, None, SecretStr("key"), read_timeout=5)
             async with aclosing(service):
@@ -123,7 +165,9 @@ async def test_search_gets_the_same_request_as_through_its_sdks_client():
         for method, path, headers, body in requests
     )
     assert ours == theirs
-    assert ours[1] == "/behind/a-gateway/indexes/a%20b/docs/search?api-version=2024-07-01"
+    assert (
+        ours[1] == f"{quote(gateway.rstrip('/'))}/indexes/a%20b/docs/search?api-version=2024-07-01"
+    )
     assert ours[2]["api-key"] == "key"
 
 
