@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Self
@@ -16,6 +17,7 @@ from ragfn.bundle import bundled
 from ragfn.host.triggers import Trigger
 from shared.application import Application
 from shared.concurrency import to_the_end
+from shared.errors import UpstreamError
 from shared.queues.port import Delivery, Queues, poison_queue
 from shared.tasks import describe
 
@@ -95,7 +97,8 @@ class QueueListener:
         running = asyncio.create_task(self.trigger.invoke(self.application, message))
         try:
             while not (await asyncio.wait([running], timeout=_LEASE_SECONDS / 2))[0]:
-                delivery = await queues.hide(delivery, _LEASE_SECONDS) or delivery
+                with suppress(UpstreamError):  # As in Azure, the function goes on without it.
+                    delivery = await queues.hide(delivery, _LEASE_SECONDS) or delivery
         finally:
             running.cancel()
         if error := running.exception():

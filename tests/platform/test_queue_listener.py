@@ -3,7 +3,10 @@
 import asyncio
 
 from contracts.commands import COMMANDS_QUEUE
+from ragfn.host.queues import QueueListener
 from ragfn.host.server import queue_triggers
+from ragfn.host.triggers import Trigger
+from shared.errors import UpstreamError
 from shared.queues.sqlite import SqliteQueues
 from tests.support.running import QUICK_RULES, eventually
 
@@ -54,3 +57,28 @@ async def test_a_stop_leaves_no_message_hidden(world):
     async with queue_triggers(app.application, QUICK_RULES):
         await received.wait()
     assert await queues.count(COMMANDS_QUEUE) == 0
+
+
+async def test_a_function_goes_on_when_its_lease_cannot_be_renewed(world, monkeypatch):
+    monkeypatch.setattr("ragfn.host.queues._LEASE_SECONDS", 0.1)
+    app, refused, ends = await world.start(consume=False), asyncio.Event(), []
+
+    class StubbornQueues(SqliteQueues):
+        async def hide(self, delivery, seconds):
+            refused.set()
+            raise UpstreamError("The queue is down.", transient=True)
+
+    async def slow(message):
+        await refused.wait()
+        await asyncio.sleep(0.05)
+        ends.append(message.dequeue_count)
+
+    services = await app.application.services()
+    queues = await services._process.clients.once("queues", lambda: StubbornQueues(world.data_dir))
+    await queues.send("work", b"{}")
+    trigger = Trigger("slow", {"name": "message", "queueName": "work"}, slow)
+    listening = asyncio.create_task(QueueListener(trigger, app.application, QUICK_RULES).listen())
+    await eventually(lambda: ends)
+    listening.cancel()
+    await asyncio.wait([listening])
+    assert ends == [1]
