@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_ALLOCATIONS_BETWEEN_RUNS = 20_000
+_ALLOCATIONS_BETWEEN_RUNS = 5_000
 
 
 def collect_less_often() -> None:
