@@ -37,8 +37,8 @@ def _add_timer(schedule: str, handler: str) -> None:
 
 for _handler, _schedule in TIMERS:
     _add_timer(_schedule, _handler)
-for _handler, _method, _path in ROUTES:
-    _add(_method, _path, _handler)
+for _handler, _method, _path, _cors in ROUTES:
+    _add(_method, _path, _handler, cors=_cors)
 
 _add("POST", "v1/responses", "openai_routes.create_response_v1", cors=True)
 _add("POST", "v1/chat/completions", "openai_routes.create_chat_completion", cors=True, suffix="_v1")

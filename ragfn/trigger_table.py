@@ -4,7 +4,11 @@ from importlib import import_module
 
 import azure.functions as func
 
-_BLUEPRINTS = ("chat", "dashboard", "ingestion", "retrieve")
+_BLUEPRINTS = (
+    *("chat", "conversations", "dashboard", "documents", "ingestion"),
+    *("invocations", "responses", "retention", "retrieve"),
+)
+_OPTIONS = func.HttpMethod.OPTIONS
 _MODULE = '''"""For `on_demand.py`. Made by `python -m ragfn.generate`: do not edit."""
 
 # fmt: off
@@ -25,10 +29,12 @@ def trigger_table() -> str:
         handler, trigger = function.get_user_function(), function.get_trigger()
         name = f"{handler.__module__.removeprefix('blueprints.')}.{handler.__name__}"
         match trigger and trigger.get_dict_repr():
-            case {"methods": [method], "route": path}:
-                routes.append(f'    ("{name}", "{method}", "{path}"),\n')
+            case {"methods": [method, *preflight], "route": path} if preflight in ([], [_OPTIONS]):
+                routes.append(f'    ("{name}", "{method}", "{path}", {bool(preflight)}),\n')
             case {"schedule": schedule}:
                 timers.append(f'    ("{name}", "{schedule}"),\n')
             case _:
-                raise TypeError(f"{name} must be a timer, or a route with one method.")
+                raise TypeError(
+                    f"{name} must be a timer, or a route with one method and its preflight."
+                )
     return _MODULE.format(routes="".join(sorted(routes)), timers="".join(sorted(timers)))

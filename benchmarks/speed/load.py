@@ -124,7 +124,8 @@ async def server(
             except aiohttp.ClientConnectorError:
                 if process.returncode is not None:
                     raise RuntimeError(f"It did not start: {arguments}") from None
-                await asyncio.sleep(0.01)
+                # Trying takes CPU from the start. A server listens long before it can answer.
+                await asyncio.sleep(0.05)
         yield replace(started, start_ms=(first.first_token_at - began) * 1000)
 
 

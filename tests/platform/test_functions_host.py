@@ -128,6 +128,7 @@ HEAVY = (
     *("shared.documents.reader", "psutil", "markdown_it"),
     *("shared.documents.content", "shared.ingestion.catalogue"),
     *("blueprints.dashboard", "contracts.dashboard", "contracts.documents"),
+    *("contracts.hosted_responses", "shared.wiring.erasure"),
 )
 
 
