@@ -113,10 +113,10 @@ def index(
     ] = False,
     remove_others: Annotated[
         bool,
-        typer.Option("--remove-others", help="Azure: remove shared chunks not from this folder."),
+        typer.Option("--remove-others", help="Azure: remove shared passages from elsewhere."),
     ] = False,
 ) -> None:
-    """Parse, chunk, embed and index a folder into the configured backend."""
+    """Read, split, embed and index a folder into the configured backend."""
     from ragfn import index as command
 
     options = command.AzureOptions(name, update_schema, remove_others)

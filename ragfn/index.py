@@ -159,11 +159,11 @@ def _conclude(outcome: Outcome, options: AzureOptions) -> None:
     for path, status in outcome.refused.items():
         logger.error("The index did not take all of %r (status %d).", path, status)
     if outcome.refused or outcome.unremoved:
-        raise RagfnError("Some chunks were not written or removed. Run this again to go on.")
+        raise RagfnError("Some passages were not written or removed. Run this again to go on.")
     _mention(outcome.noted, outcome.unfinished)
     if outcome.others and options.remove_others:
-        raise RagfnError("Other chunks were not removed, since some files were skipped.")
+        raise RagfnError("Other passages were not removed, since some files were skipped.")
     if outcome.others:
-        console.print(f"Left {outcome.others:,} chunk(s) that are not from this folder.")
+        console.print(f"Left {outcome.others:,} passage(s) that are not from this folder.")
     if not (outcome.indexed or outcome.unchanged):
         raise RagfnError("Nothing was indexed.")

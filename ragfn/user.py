@@ -50,7 +50,7 @@ def _described(user_id: str, inventory: Inventory) -> str:
         f"  Uploads                      {held.uploads:,} "
         f"({held.shared_uploads:,} shared with others, who keep them)",
         f"  Queued or poisoned commands  {held.commands:,}",
-        f"  Reports that name the user   {held.reports:,} (their figures stay)",
+        f"  Reports that name the user   {held.reports:,} (their numbers stay)",
     ]
     if held.settings_saves:
         lines.append(f"  Saves of settings            {held.settings_saves:,} (the changes stay)")

@@ -203,7 +203,9 @@ class SearchIndex:
             if succeeded or status not in _PASSING_FAILURES:
                 del batch[key]
         if batch:
-            raise _SomeFailedError(f"The index put off {len(batch)} chunk(s).", transient=True)
+            raise _SomeFailedError(
+                f"The index cannot take {len(batch)} passage(s) just now.", transient=True
+            )
 
 
 def _batches(actions: Iterable[Json]) -> list[Batch]:

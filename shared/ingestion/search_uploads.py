@@ -169,7 +169,7 @@ async def _until_none(
 def _require_done(written: Written) -> None:
     if set(written.refused.values()) - {404}:
         raise UpstreamError(
-            f"The index did not remove {len(written.refused)} chunk(s) "
+            f"The index did not remove {len(written.refused)} passage(s) "
             f"(status {written.statuses}). Try again."
         )
 

@@ -74,7 +74,7 @@ class Target:
 class ChunksRefusedError(UpstreamError):
     def __init__(self, action: str, written: Written) -> None:
         super().__init__(
-            f"The index did not {action} {len(written.refused)} chunk(s) of the file "
+            f"The index did not {action} {len(written.refused)} passage(s) of the file "
             f"(status {written.statuses}).",
             status=207,
         )

@@ -159,7 +159,7 @@ async def test_only_what_the_index_confirmed_is_counted(world, indexed):
     indexed.failures += [None, Refuse(403)]
     partly, refused = await attach(app, "c1", [], record("a.md", sections(3)), ZEBRAS)
     assert (partly["indexedChunks"], refused["indexedChunks"]) == (2, 0)
-    assert "did not take 1 chunk(s)" in errors(partly)
+    assert "did not take 1 passage(s)" in errors(partly)
     assert "Search Index Data Contributor" in errors(refused)
     assert PROVIDER_TEXT not in errors(partly) + errors(refused)
 

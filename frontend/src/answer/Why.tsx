@@ -25,7 +25,7 @@ const METHODS: Record<string, string> = {
   maf_lite: "Searched the documents, then answered",
   maf_agent_service: "Searched the documents, then a Foundry agent answered",
   single_agent_rag: "The model chose its own searches",
-  multimodal: "Searched the text and figures of the documents",
+  multimodal: "Searched the text and pictures of the documents",
   nl2sql: "Queried a database",
   mcp: "The model used connected tools",
 };

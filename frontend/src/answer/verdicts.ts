@@ -21,4 +21,4 @@ export function reasonFor({ verdict, missing, source }: Evidence) {
 export const CAVEAT =
   "This check compares wording; it does not prove truth. In tests it called 2% of faithful " +
   "sentences unsupported and 21% partly supported. It missed 4% of planted errors, and over " +
-  "half of those that swapped two figures or names of the same source.";
+  "half of those that swapped two numbers or names of the same source.";
