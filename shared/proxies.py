@@ -5,4 +5,4 @@ from urllib.request import getproxies
 
 def has_proxy() -> bool:
     """Looking costs aiohttp two trips to a thread for every request, so it is asked only then."""
-    return bool(getproxies())
+    return bool(getproxies().keys() - {"no"})

@@ -39,7 +39,8 @@ def recording(requests):
     return app
 
 
-async def test_turns_need_one_connection_to_a_gateway_that_serves_both(bare_world):
+async def test_turns_need_one_connection_to_a_gateway_that_serves_both(bare_world, monkeypatch):
+    monkeypatch.setenv("no_proxy", "example.org")  # By itself it names no proxy.
     model, search = FakeModel(), FakeSearch()
     for route in search.app.router.routes():
         model.app.router.add_route(route.method, route.resource.canonical, route.handler)
