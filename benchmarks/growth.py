@@ -45,6 +45,12 @@ _SENTENCE = re.findall(r"\s*\S+", " The allowance is **40** euros a day, and `fo
 _TOKEN_GAP_SECONDS = 0.001  # Tokens that came all at once would be handled as one.
 _TRACED_TURNS = 3
 _FILTERED_CHARS = (5_000, 50_000)
+_CHARS_BY_FIRST_WORD = {
+    # The first 4,000 characters of these are only held, which would flatter the shorter text.
+    "open": (20_000, 200_000),
+    # What is hard in these lies within the 4,000 characters that the filter looks ahead.
+    "unclosed": (390, 3_900),
+}
 _FILTER_ROUNDS = 3
 _FILTER_GROWTH = 15
 """All of the filter's time depends on the text, so linear means tenfold, give or take noise."""
@@ -180,9 +186,8 @@ def filter_ms(text: str, chars_per_delta: int) -> float:
 
 
 def measure_filter(shape: str) -> bool:
-    # The first 4,000 characters of these are only held, which would flatter the shorter text.
-    scale = 4 if shape.startswith("open") else 1
-    texts, cells, holds = [long_answer(shape, scale * n) for n in _FILTERED_CHARS], [], True
+    lengths = _CHARS_BY_FIRST_WORD.get(shape.split()[0], _FILTERED_CHARS)
+    texts, cells, holds = [long_answer(shape, length) for length in lengths], [], True
     for name, chars_per_delta in (("by character", 1), ("in one delta", sys.maxsize)):
         rounds = [[filter_ms(t, chars_per_delta) for t in texts] for _ in range(_FILTER_ROUNDS)]
         short, long = map(min, zip(*rounds, strict=True))

@@ -34,17 +34,22 @@ _PROSE_IN_PARENTHESES = re.compile(
 )
 _PROSE_AFTER_COLON = re.compile(r"\]:[ \t]*[^\s\[<!]+[ \t]+\w")
 _DEFINED_ADDRESS = re.compile(r"<?(?:[a-z]+:|/|\.\.?/|src-|[\w%/.-]+\.[a-z]\w{1,4}>?\Z)", re.ASCII)
-_SECOND_WORD = re.compile(r"\]:[ \t]*\S+[ \t]+\S|[\r\n]")
+# A word is read only from its last `]:`, and not again from each one.
+_SECOND_WORD = re.compile(r"\]:[ \t]*+(?:(?!\]:\S)\S)++[ \t]+\S|[\r\n]")
 _DEFINED_TARGET = r"""[ \t]*(<[^<>\r\n]*>|\S+)(?:[ \t]+(?:".*"|'.*'|\(.*\)))?[ \t]*"""
 _DEFINITION = re.compile(":" + _DEFINED_TARGET)
 
 _TOKEN_END = re.compile(r"[\s>]")
 _TAG_END = re.compile(rf">|{BLANK_LINE}")
 _ANCHOR_END = re.compile(rf"</a>|{BLANK_LINE}", re.IGNORECASE)
-_AUTOLINK = re.compile(r"<([a-z][a-z0-9+.-]+:[^ <>\r\n]*|[^\s<>]+@[^\s<>]+)>", re.IGNORECASE)
-_IMAGE_TAG = re.compile(r"<(?:img|image)[\s/][^>]*=[^>]*>", re.IGNORECASE)
+# These three must fail at once on a tag that never closes, and not try each `@`, `=` or `href`.
+_AUTOLINK = re.compile(
+    r"<([a-z][a-z0-9+.-]+:[^ <>\r\n]*|[^\s<>][^\s<>@]*@[^\s<>]+)>", re.IGNORECASE
+)
+_IMAGE_TAG = re.compile(r"<(?:img|image)[\s/][^>=]*+=[^>]*+>", re.IGNORECASE)
 _ANCHOR = re.compile(
-    r"""<a\s[^>]*?href\s*=\s*(?:"([^">]*)"|'([^'>]*)'|([^\s>]*))[^>]*>(?:(.*)</a>)?""",
+    r"<a\s(?=[^>]*+>)[^>]*?href\s*=\s*"
+    r"""(?:"([^">]*)"|'([^'>]*)'|([^\s>]*))[^>]*>(?:(.*)</a>)?""",
     re.IGNORECASE | re.DOTALL,
 )
 _INLINE_TAG = re.compile(

@@ -15,8 +15,9 @@ _ONLY_HANDLES = re.compile(
     rf"\s*(?:sources?:?\s*)?{_HANDLE.pattern}(?:(?:[\s,;、，]|\band\b)+{_HANDLE.pattern})*\s*",
     re.IGNORECASE,
 )
+# The target ends in `\S`, or a long run of spaces would be read again from each of them.
 _DESTINATION = re.compile(
-    r"""\s*(?:<([^<>]*)>|(.*?))(?:\s+(?:"[^"]*"|'[^']*'))?\s*""", flags=re.DOTALL
+    r"""\s*(?:<([^<>]*)>|(.*?\S)??)(?:\s+(?:"[^"]*"|'[^']*'))?\s*""", flags=re.DOTALL
 )
 _PLAIN_DESTINATION = re.compile(r"[^<>`\[\]\\\r\n|]+")
 _PLAIN_TEXT = re.compile(r"(?:[^\[\]<`\\\r\n|]|`[^\[\]<`\\\r\n|]+`(?!`))+")

@@ -7,9 +7,10 @@ from shared.turn.request import History
 
 _SOURCE = Source("Policy", "policy.pdf", "Text.")
 _CITE = f"[{CitableSources(History()).handle_for(_SOURCE)}]"
+_GONE = "[src-000000]"
 _FENCE = "```\ncode\n```\n"
 
-# What each begins with, and what it then repeats.
+# What each begins with, and what it then repeats. Several parts share the length.
 SHAPES = {
     "plain text": ("", "Costs, in euros, are as she says! "),
     "paragraphs": ("", f"It is so {_CITE}.\n\n"),
@@ -25,7 +26,7 @@ SHAPES = {
     "many fences": ("", f"{_FENCE}So {_CITE}.\n"),
     "fences in quotations": ("", "> ```\nlazy\n"),
     "indented code": ("a\n\n", f"    rows {_CITE}\n"),
-    "blank lines": (_FENCE, "\n[src-000000]"),
+    "blank lines": (_FENCE, f"\n{_GONE}"),
     "code spans": ("` ", "and `a | b` or ``c`` "),
     "open code span": ("`", "and so on "),
     "open brackets": ("", "[a [b and so on, and so on "),
@@ -34,12 +35,22 @@ SHAPES = {
     "labels": ("", "[a]: b\nand c]: d\n"),
     "references": ("", "See [a][b], which is not defined. "),
     "one long word": ("", f"a{_CITE}"),
+    "line after tildes": ("~~~", f"`a|b` {_CITE} "),
+    "almost a table": ("a\n", f"> |-\n    -|-{_GONE}\n"),
+    "tables in a fence": ("a\n", f"-|-\n~~~|a{_GONE}\n"),
+    "fence or table": ("~~~a|b\n-|-\n", f"~~~\nIt is so {_CITE}.\n"),
+    "long line, then blank": ("<b> ", "and so on ", f"\n{_GONE}"),
+    "unclosed anchor": ("<a ", "href="),
+    "unclosed picture": ("<img ", "="),
+    "unclosed address": ("<a", "@"),
+    "unclosed label": ("[a", "]:"),
+    "unclosed spaces": ("[a](b", " ", "c.de)"),
 }
 
 
 def long_answer(shape, length):
-    start, unit = SHAPES[shape]
-    return start + unit * (length // len(unit))
+    start, *parts = SHAPES[shape]
+    return start + "".join(part * (length // len(parts) // len(part)) for part in parts)
 
 
 def filtered(text, chars_per_delta):

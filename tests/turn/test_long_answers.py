@@ -91,13 +91,23 @@ def assert_linear(shape, length, chars_per_delta):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_three_times_the_text_is_about_three_times_the_work(shape):
     # The filter looks up to 4,000 characters ahead for these, so both lengths are past that.
-    looks_ahead = shape.startswith(("open", "references"))
-    assert_linear(shape, 5000 if looks_ahead else 700, sys.maxsize)
+    looks_ahead = shape.startswith(("open", "unclosed", "references"))
+    # A line of 350 characters is too short to be abridged.
+    needs_length = looks_ahead or shape.startswith("long line")
+    assert_linear(shape, 5000 if needs_length else 700, sys.maxsize)
 
 
 @pytest.mark.parametrize("shape", ["open code span", "open link", "open tag", "references"])
 def test_held_text_is_not_read_again_for_each_character(shape):
     assert_linear(shape, 1000, 1)
+
+
+@pytest.mark.parametrize(("closer", "is_html"), [("</pre>", False), ("</ul>", True)])
+def test_what_closes_a_block_in_the_middle_of_a_long_line_is_not_forgotten(closer, is_html):
+    """In HTML a backslash escapes nothing, so the tag after it must be made text."""
+    line = "long " * 300 + closer + " long" * 300
+    text = f"<pre>\n{line}\n\n[{GONE}]\n[{GONE}]\n\\<b c=d>"
+    assert run([text])[0].endswith("\\&lt;b c=d>" if is_html else "\\<b c=d>")
 
 
 def test_text_after_a_long_wait_comes_soon():
