@@ -97,7 +97,9 @@ class Rollup(BaseModel, defer_build=True):
             for name in _SUMMED:
                 _add(self.sums, name, sign * getattr(report, name))
             if (wait := wait_of(report)) is not None:
-                waits[bisect_left(_WAITS, wait)] += sign
+                # A record may be newer than this copy of the roll-up, which is then never stored.
+                at = bisect_left(_WAITS, wait)
+                waits[at] = max(waits[at] + sign, 0)
             if report.outcome and not _is_erased(report):
                 users[_hash_of(report.principal_id or ANONYMOUS)] += sign
         self.combinations, self.waits = json.dumps(combinations), _packed(waits)

@@ -234,6 +234,15 @@ async def test_whatever_order_two_instances_write_in(world, storage):
     await compare(apps[1], [t for t in turns if t.at // DAY >= today - 3], filters=FILTERS[:1])
 
 
+def test_a_roll_up_that_was_read_before_its_record_was_written_raises_nothing():
+    """Table Storage reads the two one after the other, and another instance may write between."""
+    turn = record_of(
+        Report(id="t", at=0, conversation_id="c", outcome="completed", first_token_ms=500)
+    )
+    rated = turn.model_copy(update={"rating": "up", "rating_key": 1})
+    assert Rollup().absorb({"t": turn}, [rated]) == [rated]
+
+
 @pytest.mark.parametrize("count", [count_distinct, SqliteRollups(None).count_distinct])
 def test_a_day_with_very_many_users_keeps_a_sample_of_them(count):
     def day_of(users):
