@@ -45,6 +45,7 @@ FIELDS = {
 INSTANCES = {
     "function_app.app": "azure.functions.FunctionApp",
     "shared.settings.strategies.HOSTED_STRATEGIES": "builtins.tuple",
+    "shared.settings.strategies.SCOPED_STRATEGIES": "builtins.tuple",
     "shared.settings.strategies.STRATEGIES": "builtins.dict",
 }
 SUBCLASSES = {
