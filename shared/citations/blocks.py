@@ -25,6 +25,9 @@ _MAY_OPEN_CODE_OR_HTML = re.compile(CONTAINERS + r"(?:```|~~~|<)")
 _BACKTICK_FENCE = re.compile(CONTAINERS + "```")
 _KINDS: dict[str, Block] = {"fence": "code", "code_block": "code", "html_block": "html"}
 _LINES_PER_PARSE = 32
+# A longer outline is paid for from a budget, which grows with the text.
+_FREE_OUTLINE_CHARS = 2000
+_FIRST_BUDGET, _BUDGET_PER_CHAR = 500_000, 16
 
 
 class Blocks:
@@ -38,6 +41,7 @@ class Blocks:
         self._line_start = ""
         self._known: dict[str | bool, Block] = {}
         self._is_backtick_fence = False
+        self._budget = _FIRST_BUDGET
 
     def add(self, text: str) -> None:
         """Add to the current line."""
@@ -51,6 +55,8 @@ class Blocks:
         line = "".join(self._line)
         self._may_have_code_or_html |= bool(_MAY_OPEN_CODE_OR_HTML.match(line))
         self._unparsed.append(line)
+        if self._budget >= 0:
+            self._budget += _BUDGET_PER_CHAR * len(line)
         self._line, self._line_start, self._known = [], "", {}
         self._is_backtick_fence = False
 
@@ -67,7 +73,8 @@ class Blocks:
 
     def closing_fence(self) -> str:
         """What would end the code block that the text stops in, if a blank line would not."""
-        self._catch_up()
+        if not self._catch_up():
+            return ""
         last = parsed([*self._plain, "".join(self._line), "", "x"], has_tables=False)[-1]
         return f"\n{last.markup}" if last.type == "fence" else ""
 
@@ -75,20 +82,25 @@ class Blocks:
         is_marked = _INDENTED.match(line) or _MAY_OPEN_CODE_OR_HTML.match(line)
         if not (is_marked or self._may_have_code_or_html):
             return "prose"
-        self._catch_up()
+        if not self._catch_up():
+            return "html"  # Where the filter lets least through.
         kinds = self._parse_and_shorten(line)
         kept = chain(self._plain, self._with_tables)
         self._may_have_code_or_html = any(map(_MAY_OPEN_CODE_OR_HTML.match, kept))
         return "html" if "html" in kinds else kinds.pop() if len(kinds) == 1 else "prose"
 
-    def _catch_up(self) -> None:
-        """A few lines at a time, since the parser itself is slow on some long texts."""
-        while self._unparsed:
+    def _catch_up(self) -> bool:
+        """A few lines at a time, since the parser itself is slow on some long texts.
+
+        `False`, for good, once the budget is spent: no cut shortens a fence of 50,000 tildes.
+        """
+        while self._unparsed and self._budget >= 0:
             count = min(len(self._unparsed), _LINES_PER_PARSE)
             lines = [self._unparsed.popleft() for _ in range(count)]
             self._plain, self._with_tables = self._plain + lines, self._with_tables + lines
             if self._unparsed:
                 self._parse_and_shorten("x")
+        return self._budget >= 0
 
     def _parse_and_shorten(self, line: str) -> set[Block]:
         """Gives what each parser takes the line for."""
@@ -99,6 +111,8 @@ class Blocks:
         with_tables, self._with_tables = (
             (plain, self._plain) if is_alike else _read(self._with_tables, line, has_tables=True)
         )
+        kept = max(sum(map(len, outline)) for outline in (self._plain, self._with_tables))
+        self._budget -= max(kept - _FREE_OUTLINE_CHARS, 0)
         return {plain, with_tables}
 
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from shared.citations.filter import CitationFilter
+from shared.citations.parser import commonmark
 from shared.citations.sources import CitableSources
 from shared.turn.request import History
 from tests.support.long_answers import SHAPES, filtered, long_answer
@@ -114,3 +115,24 @@ def test_text_after_a_long_wait_comes_soon():
     citations = CitationFilter(CitableSources(History()), str)
     text = "`" + "code " * 160 + "`" + " more" * 20
     assert "".join(map(citations.feed, text)).startswith(text[:802])
+
+
+def test_a_fence_that_is_too_long_to_follow_costs_little_and_protects_no_link(monkeypatch):
+    sizes, parse = [], commonmark(plus=(), without=("inline", "reference")).parse
+
+    def counting(text):
+        sizes.append(len(text))
+        return parse(text)
+
+    monkeypatch.setattr(parse.__self__, "parse", counting)
+    line = "[x](//made.up)\n"
+    text = "a\n" + "~" * 50_000 + "\n" + line * 3000
+    shown = run([text])[0]
+    assert 0 < sum(sizes) < 30 * len(text)
+    assert shown.startswith(text[: 50_003 + len(line)])
+    assert shown.endswith("x\n" * 2900)
+
+
+def test_a_very_long_line_of_code_leaves_the_code_after_it_as_it_is():
+    text = "```js\n" + "a[0](b);" * 5000 + "\n" + "c[1](d) + `e` + `f`\n" * 300 + "```\n"
+    assert run([text])[0] == text
