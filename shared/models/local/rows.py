@@ -8,23 +8,43 @@ from shared.models.local.ranking import Candidate
 
 _CELL = re.compile(r"(?:^|(?<=; ))([^;:]+): ([^;]+)")
 
+Extent = tuple[int, int]
+
 
 def is_row(candidate: Candidate) -> bool:
     return candidate.excerpt.is_list and "; " in candidate.excerpt.text
 
 
+def has_cells(candidate: Candidate) -> bool:
+    """Every value has its column's name, except perhaps the first, which then names the row."""
+    return is_row(candidate) and all(map(_CELL.match, candidate.excerpt.text.split("; ")[1:]))
+
+
+def as_sentences(question: str, row: Candidate) -> tuple[str, dict[Extent, Extent]]:
+    """Such as "The capacity of Cosmos is 14.", and where each value stands there and in the row."""
+    cells, asked = list(_CELL.finditer(row.excerpt.text)), set(key_terms(question))
+    names = [row.excerpt.text[: cells[0].start()].strip("; "), *(cell[2] for cell in cells)]
+    subject = max(filter(None, names), key=lambda name: _named_share(name, asked))
+    text, values = row.excerpt.lead, {}
+    for cell in cells:
+        owner = "" if cell[2] == subject else f" of {subject}"
+        text = f"{text} The {cell[1].lower()}{owner} is ".lstrip()
+        values[len(text), len(text + cell[2])] = cell.span(2)
+        text += f"{cell[2]}."
+    return text, values
+
+
 def picked_row(question: str, best: Candidate, candidates: Sequence[Candidate]) -> Candidate:
     """A row with an empty cell lacks that column's name, so the models prefer its neighbour."""
-    table, asked = _table(best, candidates), set(key_terms(question))
-    columns = set().union(*(column for row in table for column in _columns(row)))
-    picking = {row: (asked - columns) & _values(row) | _met_cells(asked, row) for row in table}
-    better = [row for row in table if picking[row] > picking[best]]
+    picking = _picking(question, _table(best, candidates))
+    better = [row for row in picking if picking[row] > picking[best]]
     return max(better, key=lambda row: len(picking[row]), default=best)
 
 
 def is_unpicked(question: str, row: Candidate, candidates: Sequence[Candidate]) -> bool:
-    """The question names none of its values, so any other row would do as well."""
-    return len(_table(row, candidates)) > 1 and _values(row).isdisjoint(key_terms(question))
+    """The question names no value that sets it apart, so another row would do as well."""
+    picking = _picking(question, _table(row, candidates))
+    return any(picking[other] >= picking[row] for other in picking if other is not row)
 
 
 def lacks_asked_cell(question: str, row: Candidate, candidates: Sequence[Candidate]) -> bool:
@@ -39,16 +59,31 @@ def lacks_asked_cell(question: str, row: Candidate, candidates: Sequence[Candida
     )
 
 
-def asked_cell(question: str, row: Candidate) -> tuple[int, int]:
-    """The value whose column the question names best, or else the whole row."""
-    text, asked = row.excerpt.text, set(key_terms(question))
-    # A value that the question holds is how it picked the row, so its words name no column.
-    cells = [cell for cell in _CELL.finditer(text) if not asked.issuperset(terms(cell[2]))]
-    asked -= _values(row)
-    named = [len(asked.intersection(terms(cell[1]))) for cell in cells]
+def open_cells(question: str, row: Candidate) -> dict[Extent, str]:
+    """Each value's column. A value that the question holds picked the row, and is no answer."""
+    asked, cells = set(key_terms(question)), _CELL.finditer(row.excerpt.text)
+    return {cell.span(2): cell[1] for cell in cells if not asked.issuperset(terms(cell[2]))}
+
+
+def asked_cell(question: str, row: Candidate) -> Extent | None:
+    """The value whose column the question names best."""
+    cells, asked = open_cells(question, row), set(key_terms(question)) - _values(row)
+    named = [len(asked.intersection(terms(column))) for column in cells.values()]
     if not any(named) or named.count(max(named)) > 1:
-        return 0, len(text)
-    return cells[named.index(max(named))].span(2)
+        return None
+    return list(cells)[named.index(max(named))]
+
+
+def _picking(question: str, table: Sequence[Candidate]) -> dict[Candidate, set[str]]:
+    """What the question names of each row's values."""
+    asked = set(key_terms(question))
+    columns = set().union(*(column for row in table for column in _columns(row)))
+    return {row: (asked - columns) & _values(row) | _met_cells(asked, row) for row in table}
+
+
+def _named_share(value: str, asked: set[str]) -> float:
+    own = set(terms(value))
+    return len(own & asked) / (len(own) or 1)
 
 
 def _table(row: Candidate, candidates: Sequence[Candidate]) -> list[Candidate]:

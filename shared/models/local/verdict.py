@@ -1,20 +1,16 @@
 """Whether the best statements answer a question, are only on its subject, or are neither."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from shared.documents.words import is_english, is_negated, key_words, terms
 from shared.models.local import rows
 from shared.models.local.loader import LoadedModels
-from shared.models.local.ranking import MAX_SOURCE_CHARS, Candidate
+from shared.models.local.ranking import Candidate
+from shared.models.local.reading import Reading, readings
 from shared.retrieval.follow_ups import is_question, split_query
 from shared.retrieval.places import place_of
-
-if TYPE_CHECKING:
-    from shared.models.local.span_reader import SpanReader
 
 # The cross-encoder's logits.
 _ON_SUBJECT = -10.0
@@ -34,8 +30,6 @@ _SOME_WORDS = 0.25
 _MOST_WORDS = 0.5
 _NEARLY_ALL_WORDS = 0.8
 
-_PASSAGES_READ = 2
-_READ_BEFORE_CHARS = 1000
 _ALIKE_WORDS = 0.45
 _MAX_COMPARED_WORDS = 40
 
@@ -58,13 +52,6 @@ class Verdict:
     is_sure: bool = False
     runner_up: Candidate | None = None
     """The reader's choice, where it was not followed."""
-
-
-@dataclass(frozen=True)
-class _Reading:
-    candidate: Candidate
-    span: tuple[int, int]
-    margin: float
 
 
 def verdict(
@@ -97,15 +84,21 @@ def _of_row(query: str, found: Verdict | None, candidates: Sequence[Candidate]) 
     row = rows.picked_row(question, found.best, candidates)
     own = [each for each in candidates if each.source is row.source]
     lacks_name = any(_is_name(word, question) for word in _lacking(question, own))
+    named = rows.asked_cell(question, row)
+    is_read = row is found.best and found.answering in rows.open_cells(question, row)
+    read = found.answering if is_read else None
+    # The reader alone spoke for this row, and for another cell than the question names.
+    is_disputed = named and read and named != read and row.share < _NEARLY_ALL_WORDS
     if (
         not found.is_answer
+        or is_disputed
         or row.is_opposite
         or rows.lacks_asked_cell(question, row, candidates)
         or (lacks_name and rows.is_unpicked(question, row, candidates))
     ):
         return Verdict(row, is_answer=False, runner_up=found.runner_up)
-    cell = rows.asked_cell(question, row) if row.logit is not None else None
-    return Verdict(row, True, cell, row.share == 1)
+    cell = named or (read if found.is_sure else None) or (0, len(row.excerpt.text))
+    return Verdict(row, True, cell if row.logit is not None else None, row.share == 1)
 
 
 def _by_words(query: str, candidates: Sequence[Candidate]) -> Verdict | None:
@@ -128,19 +121,16 @@ def _by_words(query: str, candidates: Sequence[Candidate]) -> Verdict | None:
 
 
 def _by_models(query: str, candidates: Sequence[Candidate], models: LoadedModels) -> Verdict | None:
-    first, question = candidates[0], " ".join(split_query(query)).strip()
+    question = " ".join(split_query(query)).strip()
     lacking = _lacking(question, candidates)
     lacks_name = any(_is_name(word, question) for word in lacking)
     top_logit = max(each.logit for each in candidates if each.logit is not None)
     if top_logit < (_PLAUSIBLE if lacks_name else _ON_SUBJECT):
         return None
-    reading = _read(question, candidates, models.reader) if models.reader else None
-    margin = reading.margin if reading else -math.inf
-    best, is_sure = first, margin >= _READER_IS_SURE
-    is_heard = reading and not is_yes_or_no(query) and not _is_outranked(reading, first)
-    runner_up = reading.candidate if reading and is_heard else None
-    if runner_up and margin >= _READER_AGREES and _may_lead(runner_up, first):
-        best = runner_up
+    first = _most_specific(question, candidates, models) if is_yes_or_no(query) else candidates[0]
+    candidates = [first, *(each for each in candidates if each is not first)]
+    best, reading, runner_up = _heard(query, candidates, models)
+    is_sure = reading is not None and reading.margin >= _READER_IS_SURE
     is_vouched_for = is_sure and _is_factual(query)
     if (
         not _convinces(query, first, reading)
@@ -155,25 +145,72 @@ def _by_models(query: str, candidates: Sequence[Candidate], models: LoadedModels
     return Verdict(best, True, _answering(reading), is_sure and best is first)
 
 
+def _heard(
+    query: str, candidates: Sequence[Candidate], models: LoadedModels
+) -> tuple[Candidate, Reading | None, Candidate | None]:
+    """The statement to lead with, the reading that speaks for it, and the reader's own choice.
+
+    An answer that the reader finds in another passage counts only if it is the one quoted.
+    """
+    first, question = candidates[0], " ".join(split_query(query)).strip()
+    if not models.reader:
+        return first, None, None
+    unread = readings(question, candidates, models.reader)
+    own = next(unread)
+    if is_yes_or_no(query):
+        return first, own, None
+    second = next(unread, own) if own.margin < _READER_IS_SURE else own
+    surer = max(own, second, key=lambda each: each.margin)
+    if _is_outranked(surer, first):
+        return first, own, None
+    # Where a table lacks the row or the column, a loose match in other text is no better.
+    needed = _READER_IS_SURE if rows.has_cells(first) and surer is not own else _READER_AGREES
+    if surer.margin >= needed and _may_lead(surer.candidate, first):
+        return surer.candidate, surer, surer.candidate
+    return first, own, surer.candidate
+
+
+def _most_specific(
+    question: str, candidates: Sequence[Candidate], models: LoadedModels
+) -> Candidate:
+    """The cross-encoder may prefer a general sentence to one that names the thing asked about."""
+    first = candidates[0]
+    lacking = _lacking(question, [first])
+    rare = set(terms(" ".join(w for w in lacking if not models.cross_encoder.is_common(w))))
+    naming = (
+        each
+        for each in candidates
+        if each.matched & rare
+        and each.logit is not None
+        and each.score > first.score - _FAR_BEHIND
+        and each.share >= first.share
+        and _may_lead(each, first)
+    )
+    return next(naming, first)
+
+
 def _is_factual(query: str) -> bool:
     """The reader knows only impersonal questions about facts, so it may decide no others."""
     asked = split_query(query)[0]
     return is_question(asked) and not _PERSONAL.search(asked)
 
 
-def _is_outranked(reading: _Reading, first: Candidate) -> bool:
+def _is_outranked(reading: Reading, first: Candidate) -> bool:
     """The reader finds some "30 days" in any passage, so a far worse one needs it to be sure."""
     behind = first.score - reading.candidate.score
     is_elsewhere = reading.candidate.source is not first.source
     return is_elsewhere and behind > _FAR_BEHIND + max(reading.margin, 0)
 
 
-def _convinces(query: str, first: Candidate, reading: _Reading | None) -> bool:
+def _convinces(query: str, first: Candidate, reading: Reading | None) -> bool:
     (asked, carried), logit = split_query(query), first.logit or 0
     if logit < _PLAUSIBLE:
         return False
-    # Nor does it know lists and tables.
+    # Nor does it know lists and tables well.
     is_listed = first.excerpt.is_list and first.share >= _NEARLY_ALL_WORDS
+    if reading and rows.has_cells(first) and not (is_listed or is_yes_or_no(query)):
+        # A row's name alone convinces the cross-encoder, whichever column is asked for.
+        return reading.margin >= _READER_INCLINES
     if reading and _is_factual(query) and not is_listed:
         return reading.margin >= _READER_AGREES
     # The carried words alone can convince the cross-encoder.
@@ -183,10 +220,11 @@ def _convinces(query: str, first: Candidate, reading: _Reading | None) -> bool:
     )
 
 
-def _only_repeats(query: str, reading: _Reading) -> bool:
+def _only_repeats(query: str, reading: Reading) -> bool:
     """Asked who holds a post, the reader points at the post's name if the holder's is not there."""
     asked = split_query(query)[0]
-    if not _WHO.search(asked) or " or " in asked or reading.candidate.excerpt.is_list:
+    is_item = reading.candidate.excerpt.is_list and not rows.has_cells(reading.candidate)
+    if not _WHO.search(asked) or " or " in asked or is_item:
         return False
     said = key_words(reading.candidate.excerpt.text[slice(*reading.span)])
     new = [word for word in said if not set(terms(asked)).issuperset(terms(word))]
@@ -204,7 +242,7 @@ def _may_lead(candidate: Candidate, best: Candidate) -> bool:
     )
 
 
-def _answering(reading: _Reading) -> tuple[int, int]:
+def _answering(reading: Reading) -> tuple[int, int]:
     """Bold words that leave out their sentence's "not" would say the opposite."""
     text, (start, end) = reading.candidate.excerpt.text, reading.span
     clause = re.split(r"[,;] ", text[:start])[-1] + re.split(r"[,;] ", text[start:])[0]
@@ -212,34 +250,6 @@ def _answering(reading: _Reading) -> tuple[int, int]:
     if is_plain_item or is_negated(clause) > is_negated(text[start:end]):
         return 0, len(text)
     return start, end
-
-
-def _read(question: str, candidates: Sequence[Candidate], reader: "SpanReader") -> _Reading | None:
-    """The likeliest span of the best passages. The second is read if the first leaves doubt."""
-    firsts = {each.source: each for each in reversed(candidates)}
-    readings: list[_Reading] = []
-    for source in list(dict.fromkeys(each.source for each in candidates))[:_PASSAGES_READ]:
-        own = sorted((c for c in candidates if c.source == source), key=lambda c: c.position)
-        readings += filter(None, [_read_around(question, firsts[source], own, reader)])
-        if readings and readings[0].margin >= _READER_IS_SURE:
-            break
-    return max(readings, key=lambda each: each.margin, default=None)
-
-
-def _read_around(
-    question: str, centre: Candidate, passage: Sequence[Candidate], reader: "SpanReader"
-) -> _Reading | None:
-    text, starts, at = " ".join(centre.source.content[:MAX_SOURCE_CHARS].split()), {}, 0
-    for each in passage:
-        if (found := text.find(each.excerpt.text.strip(), at)) >= 0:
-            starts[each], at = found, found + len(each.excerpt.text.strip())
-    skipped = max(starts.get(centre, 0) - _READ_BEFORE_CHARS, 0)
-    span = reader.read(question, text[skipped:])
-    start, end = span.start + skipped, span.end + skipped
-    for each, at in starts.items():
-        if at < end and start + 1 < at + len(each.excerpt.text.strip()):
-            return _Reading(each, (max(start - at, 0), end - at), span.margin)
-    return _Reading(centre, (0, len(centre.excerpt.text)), span.margin)  # It chose a lead-in.
 
 
 def _lacking(question: str, candidates: Sequence[Candidate]) -> list[str]:
