@@ -41,6 +41,7 @@ class Database:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix=path.stem)
         self._connection: sqlite3.Connection | None = None
         self._writes: deque[_Write] = deque()
+        self._commit_job: Future[None] | None = None
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run `work` and commit what it wrote. If it raises, nothing is written."""
@@ -54,7 +55,8 @@ class Database:
         """
         done: Future[T] = Future()
         self._writes.append((work, done))
-        self._thread.submit(self._commit_waiting)
+        if not self._commit_job or self._commit_job.running() or self._commit_job.done():
+            self._commit_job = self._thread.submit(self._commit_waiting)
         return await asyncio.wrap_future(done)
 
     async def aclose(self) -> None:

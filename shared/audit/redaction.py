@@ -34,12 +34,12 @@ _VALUES = [
         (_LONGEST_WORDS, rf"""(?i)(?:{_ANY_NAME})["']?{_SPACE}*+[:=]"""),
     )
 ]
-_ANY_SIGN = re.compile("|".join(sign for signs, _ in _VALUES for sign in signs))
+_SIGNS = {sign for signs, _ in _VALUES for sign in signs}
 
 
 def holds_secret(text: str) -> bool:
     lowered = text.lower()
-    return bool(_ANY_SIGN.search(lowered)) and any(
+    return any(map(lowered.__contains__, _SIGNS)) and any(
         any(sign in lowered for sign in signs) and pattern.search(text)
         for signs, pattern in _VALUES
     )

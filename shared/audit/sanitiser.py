@@ -28,6 +28,13 @@ _IS_NAME_OR_TIME = re.compile(
     rf"[a-z0-9_.]{{0,{MAX_STRING}}}|[0-9TZ:.-]{{0,{MAX_STRING}}}"
 ).fullmatch
 
+_ENCODERS = {
+    sort_keys: json.JSONEncoder(
+        ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys
+    )
+    for sort_keys in (False, True)
+}
+
 
 class UnsafeEventError(RagfnError):
     """The event must be discarded. The message is the `reason_code`."""
@@ -35,9 +42,7 @@ class UnsafeEventError(RagfnError):
 
 def compact(value: object, *, sort_keys: bool = False) -> str:
     try:
-        return json.dumps(
-            value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys
-        )
+        return _ENCODERS[sort_keys].encode(value)
     except ValueError:
         raise UnsafeEventError("serialization_failure") from None
 

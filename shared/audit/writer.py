@@ -29,7 +29,7 @@ class Moment:
 
 
 def timestamp(time: datetime) -> str:
-    return f"{time:%Y-%m-%dT%H:%M:%S.%fZ}"
+    return f"{time.replace(tzinfo=None).isoformat(timespec='microseconds')}Z"
 
 
 class EventWriter:
