@@ -38,11 +38,9 @@ AGENTS = SharedName("agents")
 
 class AgentService:
     def __init__(self, settings: Settings, identity: AppIdentity, tasks: BackgroundTasks) -> None:
-        endpoint = checked_endpoint(
-            "AI_FOUNDRY_PROJECT_ENDPOINT", settings.agents.ai_foundry_project_endpoint
-        )
+        endpoint = settings.agents.ai_foundry_project_endpoint
         sdk = openai.AsyncOpenAI(
-            base_url=endpoint,
+            base_url=checked_endpoint("AI_FOUNDRY_PROJECT_ENDPOINT", endpoint),
             api_key=lambda: identity.token(_SCOPE),
             max_retries=0,
             http_client=http_client(),

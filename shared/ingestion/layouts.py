@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from itertools import islice, product
 from pathlib import PurePosixPath
@@ -41,13 +42,13 @@ class Layout:
         """In place of `link`, while another indexer's chunks answer. No search finds these."""
         return {"filepath": None, "conversationId": _NOBODYS_CONVERSATION}
 
+    @abstractmethod
     def prefix(self, path: str) -> str:
         """What the keys that we write for the file start with."""
-        raise NotImplementedError
 
+    @abstractmethod
     def path_of(self, chunk: Chunk) -> str | None:
         """`None` if it is not of this source."""
-        raise NotImplementedError
 
     def narrowed(self, path: str, *, by_key: bool) -> str | None:
         """A filter for the file's chunks, and maybe a few others. `None` if there is none."""
